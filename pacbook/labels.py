@@ -17,7 +17,7 @@ MOST_IN_A_LIST, MOST_IN_AN_ARRAY = 10**8, 10**9
 _PLAIN = (bool, int, float, str)
 
 
-def is_missing(label: Any) -> bool:
+def _is_missing(label: Any) -> bool:
     try:
         return label is None or bool(label != label) or (isinstance(label, str) and not label)
     except TypeError:  # pandas' NA has no truth value
@@ -28,7 +28,7 @@ def missing(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Where a vector of floats or objects has a gap."""
     if values.dtype.kind == "f":
         return np.isnan(values)
-    return np.array([is_missing(value) for value in values.tolist()])
+    return np.array([_is_missing(value) for value in values.tolist()])
 
 
 def _unmasked(name: str, values: Any) -> NDArray[Any]:

@@ -99,7 +99,7 @@ def _booleans(name: str, column: Any) -> NDArray[np.bool_]:
     items = values.tolist()
     if all(isinstance(item, bool | np.bool_) for item in items):
         return values.astype(bool)
-    if gaps := sum(map(labels.is_missing, items)):
+    if gaps := labels.missing(values).sum():
         raise ValueError(
             f"{name} has {gaps:,} missing value(s). Dropping examples could flatter the winner, "
             "so count each gap as an error: fill it with True in a table of errors, or with a "

@@ -92,7 +92,7 @@ WARNED = {
     "classes swapped": ("audit", "shifted_bound", "well, ill =", "ill, well ="),
 }
 
-# These go wrong only at the edges of the range that the question states.
+# The whole check catches these. Many go wrong only at the edges of the range that the question states.
 HIDDEN = {
     "last term factored out": (
         "holdout",
@@ -261,6 +261,234 @@ HIDDEN = {
         "per_patient.round().mean()",
     ),
     "empty class is free": ("audit", "shifted_bound", "else 1.0", "else 0.0"),
+    "shattered_sets: repeats counted": (
+        "shattering",
+        "shattered_sets",
+        "len(seen) == 2**size",
+        "len(patterns) >= 2**size",
+    ),
+    "shattered_sets: empty subset left out": (
+        "shattering",
+        "shattered_sets",
+        "size in range(n + 1)",
+        "size in range(1, n + 1)",
+    ),
+    "shattered_sets: whole set left out": (
+        "shattering",
+        "shattered_sets",
+        "size in range(n + 1)",
+        "size in range(n)",
+    ),
+    "shattered_sets: neighbours only": (
+        "shattering",
+        "shattered_sets",
+        "itertools.combinations(range(n), size)",
+        "{tuple(range(i, i + size)) for i in range(n + 1 - size)}",
+    ),
+    "interval_patterns: exactly k": ("shattering", "interval_patterns", "range(k + 1)", "[k]"),
+    "interval_patterns: a gap short": ("shattering", "interval_patterns", "n + 1", "n"),
+    "interval_patterns: floats": (
+        "shattering",
+        "interval_patterns",
+        "math.comb(n + 1, 2 * runs)",
+        "float(math.comb(n + 1, 2 * runs))",
+    ),
+    "separable_chance: one term more": (
+        "shattering",
+        "separable_chance",
+        "min(n, d)",
+        "min(n, d + 1)",
+    ),
+    "separable_chance: more dimensions than points": (
+        "shattering",
+        "separable_chance",
+        "min(n, d)",
+        "d",
+    ),
+    "separable_chance: overflow": (
+        "shattering",
+        "separable_chance",
+        "np.logaddexp.reduce(terms)",
+        "np.log(np.exp(terms).sum())",
+    ),
+    "separable_chance: tail by subtraction": (
+        "shattering",
+        "separable_chance",
+        "return math.exp(",
+        "return 1 + math.expm1(",
+    ),
+    "fewest_errors: ties split": (
+        "shattering",
+        "fewest_errors",
+        "np.unique(x, return_inverse=True)[1]",
+        "x.argsort().argsort()",
+    ),
+    "fewest_errors: not sorted": (
+        "shattering",
+        "fewest_errors",
+        "np.unique(x, return_inverse=True)[1]",
+        "np.arange(len(x))",
+    ),
+    "fewest_errors: first input never covered": (
+        "shattering",
+        "fewest_errors",
+        "np.r_[0, ",
+        "np.r_[",
+    ),
+    "choose_class: no ghosts": ("shattering", "choose_class", "2 * n, k", "n, k"),
+    "choose_class: delta not shared": ("shattering", "choose_class", "(k + 1) * (k + 2)", "2"),
+    "choose_class: overflow": ("shattering", "choose_class", "(2 * n, k))", "(2 * n, k) / 1)"),
+    "choose_class: fewest errors win": (
+        "shattering",
+        "choose_class",
+        "np.argmin(bounds)",
+        "np.argmin(errors)",
+    ),
+    "choose_class: capped": ("shattering", "choose_class", "min(bounds)\n", "min(*bounds, 1)\n"),
+    "log_wealth: overflow": (
+        "searches",
+        "log_wealth",
+        "np.logaddexp.reduce(each)",
+        "np.log(np.exp(each).sum())",
+    ),
+    "log_wealth: best stake": (
+        "searches",
+        "log_wealth",
+        "np.logaddexp.reduce(each) - math.log(len(stakes))",
+        "each.max()",
+    ),
+    "log_wealth: ruin floored": (
+        "searches",
+        "log_wealth",
+        "stakes * tickets",
+        "stakes * tickets + 1e-300",
+    ),
+    "log_wealth: ruin is nan": (
+        "searches",
+        "log_wealth",
+        "np.logaddexp.reduce(each)",
+        "each.max() + np.log(np.exp(each - each.max()).sum())",
+    ),
+    "queue_test: goes on": ("searches", "queue_test", "break", "continue"),
+    "queue_test: delta divided": (
+        "searches",
+        "queue_test",
+        "math.log(delta)",
+        "math.log(delta / losses.shape[1])",
+    ),
+    "queue_test: sorted": (
+        "searches",
+        "queue_test",
+        "losses.T:",
+        "losses.T[losses.mean(axis=0).argsort()]:",
+    ),
+    "f1_lower: true negatives counted": (
+        "searches",
+        "f1_lower",
+        "int(np.sum(flagged | positive))",
+        "len(flagged)",
+    ),
+    "f1_lower: misses ignored": (
+        "searches",
+        "f1_lower",
+        "flagged != positive",
+        "flagged > positive",
+    ),
+    "f1_lower: not converted": (
+        "searches",
+        "f1_lower",
+        "2 * (1 - error) / (2 - error)",
+        "1 - error",
+    ),
+    "f1_lower: nothing relevant": ("searches", "f1_lower", "return 0.0", "return 1.0"),
+    "area: ties lose": ("searches", "area", '"right"', '"left"'),
+    "area: ties win": ("searches", "area", '"left"', '"right"'),
+    "area: labels swapped": (
+        "searches",
+        "area",
+        "    negatives =",
+        "    positive = ~positive\n    negatives =",
+    ),
+    "replay: hidden rows choose": ("searches", "replay", "fold != number", "fold >= 0"),
+    "replay: lowest wins": ("searches", "replay", "argmax", "argmin"),
+    "replay: last in a tie": (
+        "searches",
+        "replay",
+        "np.argmax([measure(column, positive[kept]) for column in scores[kept].T])",
+        "-1 - np.argmax([measure(column, positive[kept]) for column in scores[kept].T][::-1])",
+    ),
+    "replay: folds weighted": (
+        "searches",
+        "replay",
+        "np.mean(results)",
+        "np.average(results, weights=np.bincount(fold))",
+    ),
+    "grid_log_ratio: upper tail lost": ("shipping", "grid_log_ratio", "-np.abs(levels", "(levels"),
+    "grid_log_ratio: cell too wide": ("shipping", "grid_log_ratio", "step / 2", "step"),
+    "grid_log_ratio: variance for deviation": (
+        "shipping",
+        "grid_log_ratio",
+        "(0, scale)",
+        "(0, scale**2)",
+    ),
+    "grid_log_ratio: product underflows": (
+        "shipping",
+        "grid_log_ratio",
+        "return np.log(",
+        "return (lambda p: np.log(p.prod()))(",
+    ),
+    "draw_bounds: underflow": (
+        "shipping",
+        "draw_bounds",
+        "np.logaddexp.reduce(np.log(prior) - beta * errors)",
+        "np.log(prior @ np.exp(-beta * errors))",
+    ),
+    "draw_bounds: KL charged": (
+        "shipping",
+        "draw_bounds",
+        "maximum(ratios",
+        "maximum(0 * ratios + prior * np.exp(ratios) @ ratios",
+    ),
+    "draw_bounds: rates for counts": (
+        "shipping",
+        "draw_bounds",
+        "beta * errors",
+        "beta * errors / n",
+    ),
+    "draw_bounds: ratio raised to zero": (
+        "shipping",
+        "draw_bounds",
+        "maximum(ratios",
+        "maximum(ratios.clip(0)",
+    ),
+    "violations: whole sample only": (
+        "shipping",
+        "violations",
+        "subsets(examples)",
+        "[frozenset(examples)]",
+    ),
+    "violations: conspiracies only": ("shipping", "violations", "settled !=", "settled >"),
+    "violations: conspiracies missed": ("shipping", "violations", "settled !=", "settled <"),
+    "violations: outsiders disturb": ("shipping", "violations", "for z in S", "for z in examples"),
+    "box_picks: rows among the positives": (
+        "shipping",
+        "box_picks",
+        "rows[held.argmin(axis=0)]",
+        "held.argmin(axis=0)",
+    ),
+    "box_picks: last in a tie": (
+        "shipping",
+        "box_picks",
+        "held.argmax(axis=0)",
+        "-1 - held[::-1].argmax(axis=0)",
+    ),
+    "box_picks: repeats kept": ("shipping", "box_picks", "np.unique", "np.sort"),
+    "box_picks: edge left out": (
+        "shipping",
+        "box_picks",
+        "held.max(axis=0)",
+        "held.max(axis=0) - 1e-9",
+    ),
 }
 
 # These differ from the model, and deserve full marks.
@@ -301,4 +529,42 @@ ALSO_RIGHT = {
         "1 / (1 + np.exp(-log_odds))",
     ),
     "another quantile": ("tables", "credible_limit", ", level)\n", ", level, method='higher')\n"),
+}
+
+# Whole functions, by name, that are right and share no method with the model's.
+OTHER_WAYS = {
+    "interval_patterns": """
+def interval_patterns(n, k):
+    term = total = 1
+    for i in range(2 * k):
+        term = term * (n - i) // (i + 1)
+        total += term
+    return total""",
+    "separable_chance": """
+def separable_chance(n, d):
+    chances = np.ones(d + 1)
+    chances[0] = 0
+    for _ in range(n - 1):
+        chances[1:] = (chances[1:] + chances[:-1]) / 2
+    return chances[d]""",
+    "fewest_errors": """
+def fewest_errors(x, positive, most):
+    cost = np.zeros(2 * most + 1)
+    covered = np.arange(2 * most + 1) % 2 == 1
+    for _, group in itertools.groupby(sorted(zip(x, positive)), key=lambda pair: pair[0]):
+        cost = np.minimum.accumulate(cost) + sum(covered != label for _, label in group)
+    return np.minimum.accumulate(cost)[::2]""",
+    "area": """
+def area(scores, positive):
+    _, place, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - (counts - 1) / 2)[place]
+    return (ranks[positive].mean() - (positive.sum() + 1) / 2) / (~positive).sum()""",
+    "box_picks": """
+def box_picks(X, positive):
+    rows = [i for i in range(len(X)) if positive[i]]
+    if not rows:
+        return []
+    picks = {sorted(rows, key=column.__getitem__)[0] for column in [*X.T, *-X.T]}
+    held = inside(X, X[rows].min(0), X[rows].max(0))
+    return sorted(picks | {i for i in range(len(X)) if held[i] and not positive[i]})""",
 }

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from assignments.sources import BEGIN_HIDDEN, problem_sets
+from assignments.sources import BEGIN_HIDDEN, instructor_notebook, problem_sets
 from tests.assignments.jobs import run_jobs
-from tests.assignments.mistakes import ALSO_RIGHT, HIDDEN, WARNED
+from tests.assignments.mistakes import ALSO_RIGHT, HIDDEN, OTHER_WAYS, WARNED
 
 NAMES = [problem_set.name for problem_set in problem_sets()]
 CHECKS = [
@@ -25,9 +25,10 @@ HARMLESS = {
 @pytest.fixture(scope="module")
 def outcomes(notebook):
     sources = {name: notebook(name, "source").cells for name in NAMES}
+    reseeded = {each.name: instructor_notebook(each, 58213).cells for each in problem_sets()}
     released = {cell.id: cell.source for name in NAMES for cell in notebook(name, "release").cells}
 
-    def job(name, function, old="", new=""):
+    def job(name, function, old="", new="", sources=sources):
         """The given code and the functions, up to one check. No check may need an earlier one."""
         cells = []
         for cell in sources[name]:
@@ -46,6 +47,9 @@ def outcomes(notebook):
     jobs = {}
     for check in CHECKS:
         model = job(*check)
+        jobs[check, "reseeded"] = job(*check, sources=reseeded)
+        if another := OTHER_WAYS.get(check[1]):
+            jobs[check[1]] = {**model, "cells": [*model["cells"], another]}
         jobs[check, "memorised"] = {**model, "memorise": check[1]}
         jobs[check, "misused"] = {**model, "check": model["visible"], "misuse": check[1]}
     for mistake, edit in WARNED.items():
@@ -56,6 +60,11 @@ def outcomes(notebook):
     # Last, since it leaves SciPy loaded.
     jobs["refusal removed"] = job("trees", "tree_bits", "def ", f"{sneak}\nimport scipy\ndef ")
     return run_jobs(jobs)
+
+
+@pytest.mark.parametrize("check", CHECKS, ids="-".join)
+def test_the_model_answer_passes_in_another_class(outcomes, check):
+    assert outcomes[check, "reseeded"] is None
 
 
 @pytest.mark.parametrize("check", CHECKS, ids="-".join)
@@ -74,13 +83,13 @@ def test_the_student_is_warned_before_handing_in(outcomes, mistake):
 
 
 @pytest.mark.parametrize("mistake", HIDDEN)
-def test_a_mistake_at_the_edge_of_the_range_is_caught(outcomes, mistake):
+def test_the_whole_check_catches_a_mistake(outcomes, mistake):
     assert str(outcomes[mistake]).startswith(
         ("AssertionError", "OverflowError", "ValueError", "IndexError")
     )
 
 
-@pytest.mark.parametrize("answer", ALSO_RIGHT)
+@pytest.mark.parametrize("answer", [*ALSO_RIGHT, *OTHER_WAYS])
 def test_another_right_answer_passes(outcomes, answer):
     assert outcomes[answer] is None
 

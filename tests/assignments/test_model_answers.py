@@ -5,7 +5,8 @@ import math
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
+from sklearn.metrics import f1_score, roc_auc_score
 
 import pacbook
 from pacbook import mackay
@@ -123,3 +124,79 @@ def test_audit(answers):
     expected = pacbook.certify_pac_bayes(7 / 75, 75, kl=kl, candidates=2).bound
     bound = mended(mean, std, centre, seen, [0.1, 9.0], np.ones((100, 2)), labels, 0.05)
     assert bound == pytest.approx(expected)
+
+
+def test_covers_count_agrees_with_linear_programming(answers):
+    points = np.random.default_rng(0).normal(size=(6, 3))
+    separable = [
+        optimize.linprog(np.zeros(3), -points * y, -np.ones(6), bounds=(None, None)).success
+        for y in itertools.product([[-1], [1]], repeat=6)
+    ]
+    assert answers("shattering")["separable_chance"](6, 3) == pytest.approx(np.mean(separable))
+
+
+def test_the_scores_are_scikit_learns_and_the_wealth_is_the_librarys(answers):
+    own = answers("searches")
+    rng = np.random.default_rng(0)
+    positive = rng.random(100_000) < 0.3
+    scores = np.round(rng.normal(positive), 1)
+    assert own["area"](scores, positive) == pytest.approx(roc_auc_score(positive, scores))
+    observed = f1_score(positive, scores > 0.5)
+    assert own["f1_lower"](scores > 0.5, positive, 1 - 1e-9) == pytest.approx(observed, abs=1e-6)
+    losses, stakes = rng.beta(2, 8, 100), np.geomspace(math.sqrt(math.log(20) / 200), 1, 8)
+    bound = pacbook.certify_mean(losses, delta=0.05).bound
+    assert own["log_wealth"](losses, bound, stakes) == pytest.approx(math.log(20), abs=1e-5)
+
+
+def test_the_f1_limit_keeps_its_promise(answers):
+    f1_lower = answers("searches")["f1_lower"]
+    kinds = np.random.default_rng(0).choice(4, p=[0.1, 0.02, 0.06, 0.82], size=(1000, 200))
+    limits = np.array([f1_lower(row < 2, row % 2 == 0, 0.2) for row in kinds])
+    assert 0.01 < np.mean(limits > 0.2 / 0.28) <= 0.2
+
+
+def test_counting_pairs_as_independent_fails_as_often_as_the_guide_says():
+    slack = math.sqrt(math.log(20) / 20_000)
+    assert stats.norm.sf(slack, scale=math.sqrt(201 / 120_000)) == pytest.approx(0.38, abs=0.005)
+
+
+def test_the_grid_costs_at_most_the_kl(answers):
+    ratio = answers("shipping")["grid_log_ratio"]
+    levels, mean, std = np.arange(-8, 13), np.array([0.9]), np.array([0.3])
+    chances = np.diff(stats.norm.cdf(np.arange(-8.5, 13) * 0.4, mean, std))
+    average = chances @ [ratio(np.array([level]), 0.4, mean, std, 1.5) for level in levels]
+    assert 0 < pacbook.gaussian_kl(mean, std, 0, 1.5) - average < 0.1
+
+
+def test_the_given_code_for_boxes_is_right(answers):
+    own = answers("shipping")
+    for k, n, delta in (0, 5, 0.3), (4, 1000, 0.05), (700, 1000, 1e-9), (9, 9, 0.05):
+        expected = pacbook.compression_upper(k, n, delta)
+        assert own["compression_limit"](k, n, delta) == pytest.approx(expected, abs=1e-9)
+    inputs, positive = own["sample"](20_000, 0.1, np.random.default_rng(0))
+    counts = own["listed_errors"](inputs, positive)
+    for box, count in zip(own["BOXES"][::97], counts[::97], strict=True):
+        assert count == np.sum(own["inside"](inputs, *box) != positive)
+        assert count / 20_000 == pytest.approx(own["true_error"](*box, 0.1), abs=0.015)
+
+
+def test_the_smallest_box_is_stable(answers):
+    own = answers("shipping")
+    rng = np.random.default_rng(0)
+    for inputs, positive in zip(
+        rng.integers(3, size=(5, 5, 2)), rng.random((5, 5)) < 0.6, strict=True
+    ):
+
+        def scheme(examples, inputs=inputs, positive=positive):
+            rows = np.array(sorted(examples), dtype=int)
+            return frozenset(rows[own["box_picks"](inputs[rows], positive[rows])].tolist())
+
+        assert own["violations"](scheme, list(range(5))) == 0
+
+
+@pytest.mark.parametrize(("n", "quoted"), [(100, 0.01), (1000, 0.13), (10_000, 0.76)])
+def test_the_widest_gap_fails_as_often_as_the_guide_says(n, quoted):
+    claim = float(pacbook.compression_upper(2, n, 0.05))
+    # Inclusion and exclusion: any j gaps all exceed the claim with probability (1 - j claim)^n.
+    terms = [(-1) ** (j + 1) * math.comb(n - 1, j) * (1 - j * claim) ** n for j in range(1, 11)]
+    assert sum(terms) == pytest.approx(quoted, abs=0.006)
