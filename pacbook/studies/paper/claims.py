@@ -30,7 +30,7 @@ class Claim(NamedTuple):
     values: Floats
     low: float = -inf
     high: float = inf
-    style: str = ".2f"  # a format for the values
+    style: str = "z.2f"  # a format for the values
 
     @property
     def passes(self) -> NDArray[np.bool_]:
@@ -80,13 +80,18 @@ def about_training(problem: str, course: Records) -> dict[str, Claim]:
     claims = {
         "below 1": Claim("Largest bound", "not vacuous", course["bound"].max(axis=1), high=0.99),
         "training cost": Claim(
-            "Added training error", f"{target:.0%}", added, target - 0.01, target + 0.01, ".1%"
+            "Added training error", f"{target:.0%}", added, target - 0.01, target + 0.01, "z.1%"
         ),
         "true cost": (
-            Claim("Added true error, largest", "at most 3%", cost.max(1), high=0.035, style=".1%")
+            Claim("Added true error, largest", "at most 3%", cost.max(1), high=0.035, style="z.1%")
             if synthetic
             else Claim(
-                "Added true error, typical", "about 0.5%", np.median(cost, 1), 0.0025, 0.0075, ".2%"
+                "Added true error, typical",
+                "about 0.5%",
+                np.median(cost, 1),
+                0.0025,
+                0.0075,
+                "z.2%",
             )
         ),
         "overfits": Claim("Time after which it overfits", onset, error, soonest, 24_000, ",.0f"),
@@ -139,7 +144,7 @@ def about_settings(problem: str, varied: Mapping[Any, Records]) -> dict[str, Cla
         ("fewer draws", "100 evaluations at 1%", "no difficulty", varied[0.01]),
     ):
         shift = varied[key]["bound"] - baseline["bound"]
-        claims[change] = Claim(f"Change in bound with {change}", said, shift, -0.1, 0.1, "+.2f")
+        claims[change] = Claim(f"Change in bound with {change}", said, shift, -0.1, 0.1, "+z.2f")
     return claims
 
 
